@@ -28,7 +28,8 @@ def _forecasts(
     runs: Runs, observations: np.ndarray, starts: np.ndarray, wanted: dict[str, str], width: int
 ) -> Arrays:
     found = forecast_batch(runs, _sequences(observations, starts), wanted.values(), width=width)
-    signals = {name: np.moveaxis(found[source], 0, -1) for name, source in wanted.items()}
+    # Contiguous, or the responses' loops would not run in vector lanes.
+    signals = {name: np.moveaxis(found[source], 0, -1).copy() for name, source in wanted.items()}
     if observations.ndim == 3:
         return signals
     return {name: signal.reshape(starts.shape) for name, signal in signals.items()}
