@@ -22,6 +22,9 @@ from apophany.behaviour.inference.results import MOST_PARETO_K
 _FREEDOM = 8.0
 # A held-out part needs this share of the posterior's effective draws.
 _PART_SHARE = 0.15
+# Far from the posterior, a run must be reused more often before its worth shows.
+_SEARCHING = 2
+_THIN_PLACES = 3
 _MOST_RUNS, _MOST_ROUNDS = 300_000, 300
 
 
@@ -80,7 +83,7 @@ def sample(
         parts = log_likelihood(np.empty((0, 1, 1)))[:, 0]
         return Sample(np.empty((0, 1)), parts, np.zeros(1), parts.sum(), parts[:, 0], np.inf, 0, 1)
     step = LANES * (1 if reuses > 1 else 2 + size // 2)
-    search = _Draws(log_likelihood, size, shared, reuses, rng)
+    search = _Draws(log_likelihood, size, shared, reuses * (_SEARCHING if reuses > 1 else 1), rng)
     added = _search(search, step, effective_draws, rng)
     # The proposals were fitted to the search's draws, which would therefore weigh too little.
     draws = _Draws(log_likelihood, size, shared, reuses, rng)
@@ -98,7 +101,9 @@ def sample(
                 if not (unsound := pareto_k > MOST_PARETO_K).any() or last:
                     break
             targets = targets[rng.permutation(np.flatnonzero(unsound))[:3]]
-        added = _adapt(draws.points, targets, max(step, draws.runs // 4), rng)
+        # A posterior that has not yet been reached is approached in many small rounds.
+        growth = 16 if draws.effective(targets).min() < 20 else 4
+        added = _adapt(draws.points, targets, max(step, draws.runs // growth), rng)
     evidence = log_sum_exp(targets, 1) - math.log(reuses)
     return Sample(
         draws.points,
@@ -255,7 +260,7 @@ def _adapt(
         overall = (near - centre[:, None]) * weights @ (near - centre[:, None]).T
         overall += 1e-14 * np.eye(size)
         # Squared weights point at where the proposals so far are too thin.
-        thin = points[:, resample(2 * flattened, 3 if len(targets) == 1 else 1, rng)].T
+        thin = points[:, resample(2 * flattened, _THIN_PLACES, rng)].T
         offsets = near - thin[:, :, None]
         distances = (np.linalg.inv(overall) @ offsets * offsets).sum(1)
         local = weights * np.exp(-1.5 * (distances - distances.min(1, keepdims=True)) / size)

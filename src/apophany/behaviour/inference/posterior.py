@@ -12,7 +12,7 @@ DRAWS, REPLICATES = 1000, 10
 FEWEST_DRAWS = 50
 """Below this many effective draws, an interval's ends are too noisy to quote."""
 SCORES = ("responses", "log_evidence", "held_out", "effective_draws", "pareto_k")
-_REUSES = 8
+_REUSES = 16
 
 
 def fit_session(
