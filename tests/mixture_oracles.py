@@ -179,3 +179,24 @@ class Poisson(Family):
     def predict(prior, sums, means, precisions):
         means[0] = (prior[0] + sums[1]) / (prior[1] + sums[0])
         precisions[0] = 1 / means[0]
+
+
+def chances(labels, concentration, stickiness, decay):
+    """Of each earlier cause coming next, and then of a new one."""
+    if not len(labels):
+        return np.ones(1)
+    weights = np.bincount(labels, (1 - decay) ** np.arange(len(labels))[::-1])
+    weights = np.append(weights, concentration)
+    return stickiness * np.eye(len(weights))[labels[-1]] + (1 - stickiness) * weights / sum(weights)
+
+
+def log_evidence(rows, marginals, *prior):
+    """By summing over every partition."""
+    terms = []
+    for labels in partitions(len(rows)):
+        term = sum(math.log(chances(labels[:t], *prior)[labels[t]]) for t in range(len(rows)))
+        for cause in set(labels):
+            own = rows[np.equal(labels, cause)].T
+            term += sum(m(v[~np.isnan(v)]) for m, v in zip(marginals, own, strict=True))
+        terms.append(term)
+    return special.logsumexp(terms)

@@ -104,11 +104,11 @@ def test_win_stay_lose_shift_has_the_probabilities_that_it_names():
     assert np.exp(found["log_probability"].to_numpy()) == pytest.approx(expected)
 
 
-def test_the_binary_mixture_learner_is_the_delusion_package_s():
+def test_the_binary_mixture_learner_agrees_with_a_wide_beam():
     priors = {"expected_precision": 1.5, "concentration": 2, "stickiness": 0.7, "first_belief": 0.5}
     found = trialwise("probability", "causes", REPORTS, priors)
-    path = learn_online(OUTCOMES, Mixture(Binary(3.0), 2.0), width=8, stickiness=0.7)
-    assert found["prediction"].to_numpy() == pytest.approx(path.prediction[:-1, 1])
+    path = learn_online(OUTCOMES, Mixture(Binary(3.0), 2.0), width=4096, stickiness=0.7)
+    assert found["prediction"].to_numpy() == pytest.approx(path.prediction[:-1, 1], abs=0.02)
 
 
 def test_weights_of_one_are_bayes_rule_for_the_jars():

@@ -2,33 +2,19 @@ import math
 
 import numpy as np
 import pytest
-from mixture_oracles import beta_marginal, circular_marginal, gaussian_marginal, partitions
-from scipy import integrate, special, stats
+from mixture_oracles import (
+    beta_marginal,
+    chances,
+    circular_marginal,
+    gaussian_marginal,
+    log_evidence,
+)
+from scipy import integrate, stats
 
 from apophany.delusion import Gaussian, Mixture, learn_online
 from apophany.delusion.families.batches import binary_priors, circular_priors, gaussian_priors
 from apophany.delusion.learners.batch import Runs, Sequences, forecast_batch, score_labels
 from apophany.errors import ApophanyError
-
-
-def chances(labels, concentration, stickiness, decay):
-    if not len(labels):
-        return np.ones(1)
-    weights = np.bincount(labels, (1 - decay) ** np.arange(len(labels))[::-1])
-    weights = np.append(weights, concentration)
-    return stickiness * np.eye(len(weights))[labels[-1]] + (1 - stickiness) * weights / sum(weights)
-
-
-def log_evidence(rows, marginals, *prior):
-    """By summing over every partition."""
-    terms = []
-    for labels in partitions(len(rows)):
-        term = sum(math.log(chances(labels[:t], *prior)[labels[t]]) for t in range(len(rows)))
-        for cause in set(labels):
-            own = rows[np.equal(labels, cause)].T
-            term += sum(m(v[~np.isnan(v)]) for m, v in zip(marginals, own, strict=True))
-        terms.append(term)
-    return special.logsumexp(terms)
 
 
 def test_binary_options_seen_in_turn_match_the_enumeration():

@@ -32,9 +32,9 @@ def _sum_parts(terms: np.ndarray, scored: np.ndarray, parts: np.ndarray, count: 
     return sums
 
 
-def _chunk_width(model: Model, trials: int) -> int:
+def _chunk_width(trials: int) -> int:
     # An odd multiple, as rows a power of two apart would compete for the same cache lines.
-    return LANES * (1 if model.learner.slow else min(_CHUNK_VALUES // LANES // trials, 7) | 1)
+    return LANES * (min(_CHUNK_VALUES // LANES // trials, 7) | 1)
 
 
 def _slice(values: Arrays, start: int, stop: int) -> Arrays:
@@ -56,7 +56,7 @@ class SessionLikelihood:
         self.parts = min(PARTS, int(scored.sum()))
         edges = np.arange(self.parts) * scored.sum() // self.parts
         self._part = (np.searchsorted(edges, scored.cumsum() - 1, "right") - 1).clip(0)
-        self._width = _chunk_width(model, len(scored))
+        self._width = _chunk_width(len(scored))
 
     def batch(self, runs: int) -> Arrays:
         if runs not in self._batches:
@@ -114,7 +114,7 @@ class GroupLikelihood:
         self._order = np.argsort(-lengths, kind="stable")
         self._chunks, start, owners = list[_Chunk](), 0, self._order.repeat(chains)
         while start < len(owners):
-            width = _chunk_width(model, lengths[owners[start]])
+            width = _chunk_width(lengths[owners[start]])
             runs = slice(start, len(owners) if len(owners) - start < 1.5 * width else start + width)
             inputs = batch([sessions[owner] for owner in owners[runs]])
             room = _LATTICE_BYTES * lengths[owners[runs]].sum() / lengths[owners].sum()

@@ -8,6 +8,7 @@ import numpy as np
 from apophany.behaviour.learners.jars import as_jar
 from apophany.behaviour.sessions import Arrays
 from apophany.delusion.families import batches
+from apophany.delusion.learners.assumed_density import forecast_outcomes
 from apophany.delusion.learners.batch import Runs, Sequences, forecast_batch, score_labels
 
 # A cause's mean is expected to vary as much as a value that could be anywhere on the scale.
@@ -24,22 +25,6 @@ def _sequences(observations: np.ndarray, starts: np.ndarray) -> Sequences:
     return Sequences(np.moveaxis(observations, -1, 0), starts.T)
 
 
-def _forecasts(
-    runs: Runs, observations: np.ndarray, starts: np.ndarray, wanted: dict[str, str], width: int
-) -> Arrays:
-    found = forecast_batch(runs, _sequences(observations, starts), wanted.values(), width=width)
-    # Contiguous, or the responses' loops would not run in vector lanes.
-    signals = {name: np.moveaxis(found[source], 0, -1).copy() for name, source in wanted.items()}
-    if observations.ndim == 3:
-        return signals
-    return {name: signal.reshape(starts.shape) for name, signal in signals.items()}
-
-
-def _wanted(forecast: str, *signals: str) -> dict[str, str]:
-    named = {name: name for name in ("p_new_cause", "surprise", *signals)}
-    return {"prediction": forecast, "belief": f"{forecast}_after", **named}
-
-
 def causes_of_values(relative_sd: float, width: int, inputs: Arrays, values: Arrays) -> Arrays:
     """Gaussian causes or, on a circle, von Mises ones."""
     precision = values["expected_precision"]
@@ -47,21 +32,45 @@ def causes_of_values(relative_sd: float, width: int, inputs: Arrays, values: Arr
         prior = batches.circular_priors(precision)
     else:
         prior = batches.gaussian_priors(precision, 0.0, _MEAN_CERTAINTY, relative_sd)
-    wanted = _wanted("current_mean" if "stickiness" in values else "prediction", "salience")
-    runs = _runs([prior], values)
-    return _forecasts(runs, inputs["observation"], inputs["starts"], wanted, width)
+    forecast, starts = "current_mean" if "stickiness" in values else "prediction", inputs["starts"]
+    wanted = {"prediction": forecast, "belief": f"{forecast}_after"}
+    wanted |= {name: name for name in ("p_new_cause", "surprise", "salience")}
+    sequences = _sequences(inputs["observation"], starts)
+    found = forecast_batch(_runs([prior], values), sequences, wanted.values(), width=width)
+    # Contiguous, or the responses' loops would not run in vector lanes.
+    return {name: found[own].reshape(starts.shape[::-1]).T.copy() for name, own in wanted.items()}
+
+
+def _binary(
+    outcomes: np.ndarray, seen: np.ndarray, starts: np.ndarray, features: int, values: Arrays
+) -> Arrays:
+    """A cause's probability has the prior Beta(m/τ, (1 − m)/τ).
+
+    A large expected precision τ expects causes to be nearly deterministic, so that one surprise
+    calls for a new cause.
+    """
+    found = forecast_outcomes(
+        outcomes,
+        seen,
+        starts,
+        features,
+        expected_precision=values["expected_precision"].clip(1e-8, 1e8),
+        expected_mean=values["first_belief"].clip(1e-4, 1 - 1e-4),
+        concentration=values["concentration"],
+        stickiness=values["stickiness"],
+    )
+    return {
+        "prediction": found.prediction,
+        "belief": found.prediction_after,
+        "p_new_cause": found.p_new_cause,
+        "surprise": -np.log(found.evidence),
+    }
 
 
 def track(outcomes: np.ndarray, starts: np.ndarray, values: Arrays) -> Arrays:
-    """Causes of binary outcomes, of one feature or several.
-
-    A cause's probability has the prior Beta(m/τ, (1 − m)/τ). A large expected precision τ expects
-    causes to be nearly deterministic, so that one surprise calls for a new cause.
-    """
-    mean = values["first_belief"].clip(1e-4, 1 - 1e-4)
-    prior = batches.binary_priors(values["expected_precision"].clip(1e-8, 1e8), mean)
-    runs = _runs([prior] * (outcomes.shape[1] if outcomes.ndim == 3 else 1), values)
-    return _forecasts(runs, outcomes, starts, _wanted("prediction"), WIDTH)
+    """Causes of one binary outcome."""
+    signals = _binary(outcomes, np.zeros(starts.shape), starts, 1, values)
+    return {name: signal.reshape(starts.shape) for name, signal in signals.items()}
 
 
 def causes_of_outcomes(inputs: Arrays, values: Arrays) -> Arrays:
@@ -71,8 +80,8 @@ def causes_of_outcomes(inputs: Arrays, values: Arrays) -> Arrays:
 
 def causes_of_rewards(inputs: Arrays, values: Arrays) -> Arrays:
     """A cause says how often each option pays, and only the chosen option's reward is seen."""
-    chosen = inputs["choice"][:, None] == np.arange(values["options"][0])[:, None]
-    return track(np.where(chosen, inputs["reward"][:, None], np.nan), inputs["starts"], values)
+    options = int(values["options"][0])
+    return _binary(inputs["reward"], inputs["choice"], inputs["starts"], options, values)
 
 
 def causes_of_beads(inputs: Arrays, values: Arrays) -> Arrays:

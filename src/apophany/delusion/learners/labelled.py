@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from apophany.delusion.compiled import lean_entry_point
-from apophany.delusion.learners.beam.state import CONCENTRATION, DECAY, shares
+from apophany.delusion.learners.beam.state import CONCENTRATION, DECAY, STICKINESS, shares
 from apophany.delusion.learners.cause_table import (
     NEGLIGIBLE,
     CauseTable,
@@ -41,7 +41,7 @@ def write_scores(
             if schedule.starts[sequence, trial]:
                 count, latest, past = 0, 0, 0.0
             observation, label = schedule.statistics[sequence, trial], labels[sequence, trial]
-            stay, unit = shares(prior, past)
+            stay, unit = shares(prior[CONCENTRATION], prior[STICKINESS], past)
             for k in range(count + 1):
                 # The person may return to any cause, however far its weight has decayed.
                 chances[k] = max(unit * weights[k] + stay * (k == latest), 2 * NEGLIGIBLE)

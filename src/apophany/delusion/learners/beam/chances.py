@@ -17,6 +17,7 @@ from apophany.delusion.learners.beam.state import (
     PARTITIONS,
     PAST,
     PROBABILITY,
+    STICKINESS,
     TIME,
     TOP,
     WEIGHT,
@@ -48,7 +49,7 @@ def update_chances(beam: Beam) -> None:
     """The chance that each cause comes next, over all partitions."""
     side, chances = unsigned(beam.clock[TIME] & 1), beam.causes[CHANCE]
     probabilities = beam.partitions[side, PROBABILITY][: beam.clock[PARTITIONS]]
-    stay, unit = shares(beam.prior, beam.prior[PAST])
+    stay, unit = shares(beam.prior[CONCENTRATION], beam.prior[STICKINESS], beam.prior[PAST])
     for word in range(words_in_use(beam)):
         shared = beam.sets[ALL, word]
         _spread(shared, chances[64 * word :])

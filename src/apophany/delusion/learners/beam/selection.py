@@ -23,6 +23,7 @@ from apophany.delusion.learners.beam.state import (
     POSTERIOR,
     PROBABILITY,
     RIVALS,
+    STICKINESS,
     TIME,
     TOP,
     WEIGHT,
@@ -58,7 +59,7 @@ def _offer(beam: Beam, score: float, partition: int, cause: int) -> None:
 def _score_partitions(beam: Beam, cause: int, out: np.ndarray) -> int:
     """The score of extending each partition by this cause. Returns the best partition."""
     side = unsigned(beam.clock[TIME] & 1)
-    stay, unit = shares(beam.prior, beam.prior[PAST])
+    stay, unit = shares(beam.prior[CONCENTRATION], beam.prior[STICKINESS], beam.prior[PAST])
     words, bit = beam.members[side, unsigned(np.int64(cause) >> 6)], 1 << (np.int64(cause) & 63)
     probabilities, forgotten = beam.partitions[side, PROBABILITY], beam.partitions[side, FORGOTTEN]
     density, current = beam.causes[DENSITY, cause], beam.current[side]

@@ -78,10 +78,10 @@ def empty_beam(width: int, capacity: int) -> Beam:
 
 
 @inlined
-def shares(prior: np.ndarray, past: float) -> tuple[float, float]:
+def shares(concentration: float, stickiness: float, past: float) -> tuple[float, float]:
     """The chance of staying, and the chance for each unit of a cause's weight."""
-    stay = prior[STICKINESS] if past > 0 else 0.0
-    return stay, (1 - stay) / (past + prior[CONCENTRATION])
+    stay = stickiness if past > 0 else 0.0
+    return stay, (1 - stay) / (past + concentration)
 
 
 @inlined
