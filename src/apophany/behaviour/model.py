@@ -157,7 +157,9 @@ class Model:
 
     def in_units(self, scores: np.ndarray) -> np.ndarray:
         """All parameters × runs, in the data's units."""
-        values = self.values(scores)
+        # The models hold a rate that is fixed at 0 or 1 just inside its bounds.
+        exact = {p.name: np.full(scores.shape[1], p.median) for p in self.parameters}
+        values = exact | {p.name: p.at(row) for p, row in zip(self.free, scores, strict=True)}
         found = [values[p.name] * self.task.width**p.units for p in self.parameters]
         return np.reshape(found, (len(found), scores.shape[1]))
 

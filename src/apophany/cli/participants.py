@@ -1,6 +1,5 @@
 """Commands that fit models to behaviour, and put questions to a fit."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -55,7 +54,6 @@ def fit(
     from apophany.behaviour.inference.fitting import is_quick
     from apophany.behaviour.tasks.reading import read
     from apophany.studies.fit_report import report_fit
-    from apophany.studies.workers import open_executor
 
     setup = table.setup(task, prior)
     trials = table.read(files, setup)
@@ -72,19 +70,15 @@ def fit(
         return
     here = is_quick(models, sessions) and not (workers or scheduler)
     with shared.resumable(out, "fit", files) as journal:
-        with (
-            nullcontext() if here else open_executor(workers, scheduler) as pool,
-            progress_bar("Fitting") as bar,
-        ):
+        with shared.running("Fitting", workers, scheduler, here) as run:
             result = behaviour.fit(
                 trials,
                 [own.learner for own in models],
                 setup,
                 effective_draws=effective_draws,
                 seed=seed,
-                executor=pool,
-                progress=bar,
                 journal=journal,
+                **run,
             )
         report = report_fit(result, out)
     shared.show(result, [*behaviour.compare(result).verdict, *result.notes], json)

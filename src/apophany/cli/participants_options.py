@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from apophany.cli.common import Missing, Where, note, parse_where
+from apophany.cli.common import Missing, Where, note, parse_where, progress_bar
 from apophany.errors import ApophanyError
 
 if TYPE_CHECKING:
@@ -264,6 +264,20 @@ def resumable(out: Path | None, kind: str, inputs: Iterable[Path]) -> Iterator[A
                 raise
             journal = None  # nothing was asked to be written, so a read-only home is no fault
         yield journal
+
+
+@contextmanager
+def running(
+    title: str, workers: int | None, scheduler: str | None, here: bool = False
+) -> Iterator[dict[str, Any]]:
+    """The `executor` and `progress` of a run of many posteriors. `here` starts no workers."""
+    from apophany.studies.workers import open_executor
+
+    with (
+        nullcontext() if here else open_executor(workers, scheduler) as executor,
+        progress_bar(title) as progress,
+    ):
+        yield {"executor": executor, "progress": progress}
 
 
 def show(result: "Displayed", notes: list[str], as_json: bool = False) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from apophany.cli import participants_options as shared
-from apophany.cli.common import Folder, Json, Scheduler, Seed, Workers, note, progress_bar
+from apophany.cli.common import Folder, Json, Scheduler, Seed, Workers, note
 from apophany.errors import ApophanyError
 
 commands = Typer()
@@ -108,11 +108,10 @@ def recover(
     """Test whether fitting recovers the parameters, and the model, of simulated people."""
     from apophany import behaviour
     from apophany.studies.fit_report import report_recovery
-    from apophany.studies.workers import open_executor
 
     schedules, setup = table.schedules(files, table.setup(task, prior), trials, design, seed)
     with shared.resumable(out, "recovery", files or ()) as journal:
-        with open_executor(workers, scheduler) as pool, progress_bar("Recovering") as bar:
+        with shared.running("Recovering", workers, scheduler) as run:
             result = behaviour.recover(
                 schedules,
                 shared.names(model),
@@ -121,9 +120,8 @@ def recover(
                 truth=shared.priors(truth),
                 effective_draws=effective_draws,
                 seed=seed,
-                executor=pool,
-                progress=bar,
                 journal=journal,
+                **run,
             )
         report = out and report_recovery(result, out)
     shared.show(result, result.notes, json)
@@ -168,7 +166,6 @@ def power(
     from apophany.behaviour import power_analysis
     from apophany.behaviour.tasks.prediction import Prediction
     from apophany.studies.fit_report import report_power
-    from apophany.studies.workers import open_executor
 
     tasks = shared.names(task) or Prediction.schedules
     if files and task and len(tasks) > 1:
@@ -176,7 +173,7 @@ def power(
     setup = table.setup(tasks[0], None)
     own = files and {"yours": table.read(files, setup, schedule=True)}
     with shared.resumable(out, "power", files or ()) as journal:
-        with open_executor(workers, scheduler) as pool, progress_bar("Simulating") as bar:
+        with shared.running("Simulating", workers, scheduler) as run:
             result = power_analysis(
                 ratio,
                 own or tasks,
@@ -186,11 +183,10 @@ def power(
                 truth=shared.priors(truth),
                 simulations=simulations,
                 seed=seed,
-                executor=pool,
-                progress=bar,
                 setup=setup,
                 difference=difference,
                 journal=journal,
+                **run,
             )
         report = out and report_power(result, out)
     shared.show(result, result.notes, json)

@@ -109,7 +109,7 @@ def plot_session(fit: Fit, recording: int = 0) -> Figure:
         for (model, colour), line in zip(_colours(fit.models).items(), cycle(_LINES)):
             if name in (trials := tables[model]):
                 values = (
-                    trials[name].fillna(0).cumsum() if name == "log_probability" else trials[name]
+                    trials[name].cumsum().ffill() if name == "log_probability" else trials[name]
                 )
                 panel.plot(trials["trial"], values, line, color=colour, lw=1, label=_words(model))
         panel.set_ylabel(label)
@@ -203,7 +203,8 @@ def _colours(models: Collection[str]) -> dict[str, str]:
 
 
 def _by_rank(panel: Axes, estimates: pd.DataFrame, link: str) -> None:
-    estimates, rank = estimates.sort_values("estimate"), 1 + np.arange(len(estimates))
+    estimates = estimates.dropna(subset="estimate").sort_values("estimate")
+    rank = 1 + np.arange(len(estimates))
     panel.vlines(rank, estimates["lower"], estimates["upper"], color=HEALTHY, alpha=0.35)
     panel.plot(rank, estimates["estimate"], ".", color=HEALTHY)
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

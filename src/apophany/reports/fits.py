@@ -49,7 +49,7 @@ def write_fit(fit: Fit, path: Path) -> None:
     counts = {
         "Participants": fit.recordings["subject"].nunique(),
         "Sessions": len(fit.recordings),
-        "Left out": len(fit.problems),
+        "Problems": len(fit.problems),
         "Responses scored": int(fit.scores["responses"].sum()) // len(fit.models),
     }
     blocks: list[Block] = [Tiles(counts), f"Read as: {fit.tree.attrs['description']}. {_CAUTION}"]

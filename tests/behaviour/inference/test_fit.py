@@ -1,13 +1,26 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from behaviour.people import delta_people, delta_person, estimate
 
-from apophany.behaviour import Learner, Parameter, Setup, fit, predictive_checks
+from apophany.behaviour import (
+    LEARNERS,
+    Batched,
+    Learner,
+    Parameter,
+    Setup,
+    compare,
+    fit,
+    infer_group,
+    predictive_checks,
+)
+from apophany.data.fits import load_fit
 from apophany.errors import ApophanyError
+from apophany.studies.fit_report import report_fit
 
 RATES = [0.1, 0.4, 0.8]
 
@@ -112,6 +125,32 @@ def test_an_unusable_participant_is_named_and_costs_nobody_else(spoil, cause):
     assert cause in found.problems[0].problem
     with pytest.raises(ApophanyError, match=cause):
         fit(bad, "delta")
+
+
+def test_a_session_that_one_model_cannot_fit_keeps_the_other_models_results(tmp_path):
+    def fussy(inputs, values):
+        signals = LEARNERS["delta"].update.run(inputs, values)
+        return {name: s * (np.nan if len(s) == 50 else 1) for name, s in signals.items()}
+
+    own = replace(LEARNERS["delta"], name="fussy", update=Batched(fussy))
+    people = [delta_person(str(i), seed=i).head(50 if i == 0 else 60) for i in range(6)]
+    setup = Setup(scale=(0, 100), priors={"repeat_rate": 0, "persistence": 0})
+    report_fit(fit(pd.concat(people), [own, "delta"], setup), tmp_path)
+    found, others = load_fit(tmp_path), fit(pd.concat(people[1:]), [own, "delta"], setup)
+    alone = fit(people[0], "delta", setup)
+
+    assert [(p.subject, "fussy" in p.problem) for p in found.problems] == [("0", True)]
+    assert "left out" not in found.headline()
+    first = found.estimates.query("subject == '0'").set_index("model")["estimate"]
+    assert first["fussy"].isna().all()
+    assert first["delta"].tolist() == alone.estimates["estimate"].tolist()
+    pd.testing.assert_frame_equal(compare(found).table, compare(others).table)
+    assert found.information("fussy", "learning_rate") == pytest.approx(
+        others.information("fussy", "learning_rate")
+    )
+    group = infer_group(found, own)
+    assert "participants: 5" in group.headline()
+    assert any("Subject 0" in note for note in group.notes)
 
 
 def test_a_learner_of_ones_own():

@@ -97,6 +97,8 @@ def compare(*fits: Fit, people: pd.DataFrame | None = None, group: str | None = 
     table, risk, leads, _ = _ranked(scores)
     winner, verdict = _verdict(table, leads)
     verdict += [f"{OUTDATED} It has no baselines: fit the trials again."] * fits[0].outdated
+    if unshared := len(fits[0].recordings) - scores["recording"].nunique():
+        verdict.append(f"Sessions that some model could not fit are not counted: {unshared}.")
     descriptions = {k: v for fit in fits for k, v in json.loads(fit.tree.attrs["models"]).items()}
     by_group, p_same = None, None
     if group:
@@ -107,7 +109,10 @@ def compare(*fits: Fit, people: pd.DataFrame | None = None, group: str | None = 
 
 
 def _scores(fits: tuple[Fit, ...]) -> pd.DataFrame:
-    """A row for each model and held-out part. The baselines are the first fit's."""
+    """A row for each model and held-out part, of the sessions that every model has fitted.
+
+    The baselines are the first fit's.
+    """
     frames = []
     for fit in fits:
         stored = fit.tree["comparison"].to_dataset()
@@ -115,7 +120,11 @@ def _scores(fits: tuple[Fit, ...]) -> pd.DataFrame:
         parts = stored["held_out_parts"].notnull().sum("part")
         shares = {name: stored[name] / parts for name in ("responses", "log_evidence")}
         frames.append(stored[["held_out_parts"]].assign(shares).to_dataframe().reset_index())
-    return pd.concat(frames).dropna().rename(columns={"held_out_parts": "held_out"})
+    scores = pd.concat(frames).dropna().rename(columns={"held_out_parts": "held_out"})
+    models = scores.groupby("recording")["model"].transform("nunique")
+    if not (shared := models == scores["model"].nunique()).any():
+        raise ApophanyError("No session has been fitted under all of these models.")
+    return scores[shared]
 
 
 def _ranked(scores: pd.DataFrame) -> tuple[pd.DataFrame, float, dict[str, Lead], float]:

@@ -90,7 +90,12 @@ def infer_group(
         task, priors = restoring.task_of(fit), fit.priors(name)
         notes = [f"{OUTDATED} Its stored trials were refitted ({task.describe()})."]
         notes += [f"Left out. {problem}" for problem in fit.problems]
-    design = design_of(fit.descriptors, people, formula, groups, covariates)
+    fitted = fit.has_posterior(name)
+    design = design_of(fit.descriptors[fitted], people, formula, groups, covariates)
+    notes += [
+        f"Left out. Subject {subject}, session {session}: it has no posterior under '{name}'."
+        for subject, session in fit.recordings[~fitted].itertuples(False)
+    ]
     # The sampler wants each person's sessions side by side.
     person = pd.factorize(fit.recordings.loc[design.matrix.index, "subject"])[0]
     order = np.argsort(person, kind="stable")

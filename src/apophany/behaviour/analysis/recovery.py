@@ -12,7 +12,13 @@ import pandas as pd
 
 from apophany.behaviour.analysis.simulation import simulate_model
 from apophany.behaviour.display import Displayed
-from apophany.behaviour.inference.fitting import Journal, Progress, check_size, fit_sessions
+from apophany.behaviour.inference.fitting import (
+    Journal,
+    Progress,
+    check_size,
+    fit_sessions,
+    fitted_by_all,
+)
 from apophany.behaviour.inference.posterior import SCORES
 from apophany.behaviour.inference.results import QUANTILES
 from apophany.behaviour.model import Model, Models, Setup
@@ -49,7 +55,7 @@ class Recovery(Displayed):
             slack = 1e-6 * part["truth"].abs()
             covered = part["truth"].between(part["lower"] - slack, part["upper"] + slack)
             with np.errstate(invalid="ignore"):
-                errors = estimate - truth
+                errors = np.where(estimate == truth, 0.0, estimate - truth)
                 varies = np.ptp(truth) > 1e-6 and np.ptp(estimate) > 1e-6
             rows.append(
                 {
@@ -128,10 +134,10 @@ def recover(
     _, sessions, unread = read(pd.concat(tables), setup, task=task)
     fitted = [Model.of(task, model.learner, setup.priors) for model in sources]
     options = effective_draws, seed, executor, progress, journal
-    results, sessions, failed = fit_sessions([], fitted, sessions, *options)
+    results, failed = fit_sessions([], fitted, sessions, *options)
 
     estimates, scores = [], []
-    for model, session in product(fitted, sessions):
+    for model, session in product(fitted, fitted_by_all(results, sessions)):
         found, labels = results[model][session], (session.subject, model.name)
         bounds = np.quantile(found["draws"], list(QUANTILES.values()), 1).T
         estimates += [

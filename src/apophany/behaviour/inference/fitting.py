@@ -54,7 +54,7 @@ def fit(
 
     Chance and the task's simple baseline are scored too, for `compare`. Given the scale, a
     session's result depends on its own rows and the seed alone. Sessions that cannot be fitted are
-    listed in the result's `problems`.
+    listed in the result's `problems`. One that fails under some models keeps the others' results.
 
     Args:
         trials: A row a trial, in order, with the task's columns (NaN where missing). Optional
@@ -77,8 +77,9 @@ def fit(
         raise ApophanyError("'chance' and 'baseline' are fitted anyway. Name yours otherwise.")
     baselines = [Model.of(task, learner, setup.priors) for learner in task.baselines]
     options = effective_draws, seed, executor, progress, journal
-    results, sessions, failed = fit_sessions(chosen, baselines, sessions, *options)
-    tree = gather(chosen, results, sessions, problems + failed, trials, seed)
+    results, failed = fit_sessions(chosen, baselines, sessions, *options)
+    kept = [session for session in sessions if any(session in results[m] for m in chosen)]
+    tree = gather(chosen, results, kept, problems + failed, trials, seed)
     return Fit(tree, tuple(model.learner for model in chosen))
 
 
@@ -106,8 +107,8 @@ def fit_sessions(
     executor: Executor | None,
     progress: Progress | None,
     journal: Journal | None,
-) -> tuple[Results, list[Session], list[Problem]]:
-    """Every model on every session, with the sessions that all could fit and the others' causes.
+) -> tuple[Results, list[Problem]]:
+    """Every model on every session that it can fit, and the causes of the failures.
 
     `detailed` models also get their trial-wise results.
     """
@@ -146,10 +147,14 @@ def fit_sessions(
         done += len(batch)
         if progress:
             progress(done, total)
-    causes = {s: next((failed[s, m] for m in results if (s, m) in failed), "") for s in sessions}
-    problems = [session.problem(cause) for session, cause in causes.items() if cause]
-    require_some(fitted := [session for session in sessions if not causes[session]], problems)
-    return results, fitted, problems
+    problems = [s.problem(failed[s, m]) for s in sessions for m in results if (s, m) in failed]
+    require_some(fitted_by_all(results, sessions), problems)
+    return results, problems
+
+
+def fitted_by_all(results: Results, sessions: Sequence[Session]) -> list[Session]:
+    """The sessions on which the models can be compared."""
+    return [session for session in sessions if all(session in own for own in results.values())]
 
 
 def _finished(calls: list[partial[list]], executor: Executor | None) -> Iterator[tuple[int, list]]:

@@ -28,10 +28,13 @@ def gather(
     seed: int,
 ) -> xr.DataTree:
     """The tree of a fit. `results` also holds the baselines, which are only scored."""
-    from apophany.behaviour.inference.posterior import SCORES
+    from apophany.behaviour.inference.posterior import SCORES, missing_fit
 
     task = models[0].task
-    fits = {model: [own[session] for session in sessions] for model, own in results.items()}
+    fits = {
+        model: [own.get(s) or missing_fit(next(iter(own.values())), s.inputs) for s in sessions]
+        for model, own in results.items()
+    }
     recordings = {
         "recording": np.arange(len(sessions)),
         "subject": ("recording", np.array([session.subject for session in sessions], object)),

@@ -81,6 +81,11 @@ class SessionLikelihood:
                 found[:, reuse, start:stop] = _sum_parts(
                     terms, inputs["scored"], self._part, self.parts
                 )
+            for name in signals.read:
+                # The compiled responses would take NaN for some number.
+                undefined = np.isnan(signals[name]).reshape(len(self._part), -1).any(1)
+                if (undefined & self._inputs["scored"]).any():
+                    raise ApophanyError(f"the learner '{model.name}' returned NaN for '{name}'")
         return _checked(model, found)
 
 

@@ -56,3 +56,19 @@ def fit_session(
             for name, drawn in answers.items()
         }
     )
+
+
+def missing_fit(like: Arrays, inputs: Arrays) -> Arrays:
+    """NaN in the shapes of a session's results, given those of another under the same model."""
+    trials, scored = len(inputs["scored"]), inputs["scored"].sum()
+    shapes = {
+        "log_likelihood": (min(PARTS, scored), DRAWS),
+        "trialwise": (trials,),
+        "replicates": (REPLICATES, scored),
+    }
+    found = {
+        name: np.full(shapes.get(name.partition(":")[0], values.shape), np.nan, values.dtype)
+        for name, values in like.items()
+    }
+    found["scores"][SCORES.index("responses")] = scored
+    return found

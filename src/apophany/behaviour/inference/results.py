@@ -109,7 +109,7 @@ class Fit(Displayed):
 
     @property
     def problems(self) -> list[Problem]:
-        """The sessions that were left out, and why."""
+        """The sessions that were left out, under every model or the one named, and why."""
         return [Problem(*row) for row in self.tree["problems"]["left_out"].to_numpy().tolist()]
 
     @property
@@ -123,6 +123,11 @@ class Fit(Displayed):
             ]
             notes += filter(None, found)
         notes += [f"Left out. {problem}" for problem in self.problems]
+        notes += [
+            f"'{model}' has no estimates for {count} of the sessions, which the other models keep."
+            for model in self.models
+            if (count := (~self.has_posterior(model)).sum())
+        ]
         return notes + [
             f"Subject {row.subject}, session {row.session}: the sampling of '{row.model}' reached "
             f"its limit with a Pareto k of {row.pareto_k:.2f}, so its held-out score is rough."
@@ -137,6 +142,14 @@ class Fit(Displayed):
             model: A fitted model's name.
         """
         return list(self._variables("posterior", model))
+
+    def has_posterior(self, model: str) -> np.ndarray:
+        """For each recording, whether the model could be fitted. If not, its results are NaN.
+
+        Args:
+            model: A fitted model's name.
+        """
+        return self.tree["scores"]["log_evidence"].sel(model=model).notnull().to_numpy()
 
     def priors(self, model: str) -> dict[str, Prior]:
         """The median and the spread of each prior of a model, as `Setup` takes them.
@@ -169,8 +182,8 @@ class Fit(Displayed):
         draws = self.draws(model, parameter)
         if not (spread := draws.attrs["spread"]):
             return np.nan
-        left = to_line(draws.to_numpy()[0, :200], draws.attrs["link"]).var(0).mean()
-        return float(max(1 - left / spread**2, 0))
+        left = to_line(draws.to_numpy()[0, :200], draws.attrs["link"]).var(0)
+        return float(max(1 - np.nanmean(left) / spread**2, 0))
 
     def doubt(self, model: str, parameter: str) -> str:
         """A sentence if these trials do not identify a parameter, and otherwise no text.
@@ -213,7 +226,8 @@ class Fit(Displayed):
 
     def headline(self) -> str:
         people = self.recordings["subject"].nunique()
-        left_out = f"; {len(self.problems)} left out" * bool(self.problems)
+        absent = {p[:2] for p in self.problems} - set(self.recordings.itertuples(False))
+        left_out = f"; {len(absent)} left out" * bool(absent)
         counts = f"participants: {people}; sessions: {len(self.recordings)}{left_out}"
         return f"Fit ({counts}; {self.tree.attrs['description']})"
 

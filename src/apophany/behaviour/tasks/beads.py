@@ -14,12 +14,13 @@ from apophany.behaviour.causes import SLOW_DRAWS
 from apophany.behaviour.learners import delta, jars, mixture
 from apophany.behaviour.learners.learner import Batched, Learner
 from apophany.behaviour.parameters import Parameter, to_line
-from apophany.behaviour.responses.estimate import GUESSING, estimate
+from apophany.behaviour.responses.estimate import estimate
 from apophany.behaviour.responses.response import Response
 from apophany.behaviour.responses.stopping import DECISION, DRAW
 from apophany.behaviour.sessions import Arrays, Rows, block_sums
 from apophany.behaviour.tasks import probability, scales, summaries
 from apophany.behaviour.tasks.recognition import wrong_task
+from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import bead_draws
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.errors import ApophanyError
@@ -54,13 +55,7 @@ _LEARNERS = (
     ),
 )
 _BASELINES = (
-    _learner(
-        "chance",
-        Batched(delta.last_outcome),
-        [],
-        constants=GUESSING | {"weight": 0.0, "draw_cost": 0.0, "inverse_temperature": 0.0},
-        description="Any response is as likely as any other.",
-    ),
+    guessing("beads", draw_cost=0.0, inverse_temperature=0.0),
     _learner(
         "baseline",
         Batched(delta.last_outcome),

@@ -13,12 +13,13 @@ from apophany.behaviour.causes import cause_learner
 from apophany.behaviour.learners import delta, filters, hgf
 from apophany.behaviour.learners.learner import Batched, Learner
 from apophany.behaviour.parameters import Parameter
-from apophany.behaviour.responses.estimate import GUESSING, estimate
+from apophany.behaviour.responses.estimate import estimate
 from apophany.behaviour.responses.judgement import JUDGEMENT
 from apophany.behaviour.responses.response import Response
 from apophany.behaviour.sessions import Arrays, Rows, Session, previous
 from apophany.behaviour.tasks import scales, summaries
 from apophany.behaviour.tasks.recognition import are_values, wrong_task
+from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import SCALE, moving_mean
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.behaviour.tasks.timing import contradicting
@@ -100,13 +101,7 @@ _LEARNERS = (
 LEARNERS = {learner.name: learner for learner in _LEARNERS}
 """The prediction task's own learners, by name."""
 _BASELINES = (
-    Learner(
-        "chance",
-        Batched(delta.last_outcome),
-        [],
-        constants=GUESSING | {"weight": 0.0, "bias": 0.0, "sensitivity": 0.0},
-        description="Any response is as likely as any other.",
-    ),
+    guessing("prediction", bias=0.0, sensitivity=0.0),
     Learner(
         "baseline",
         Batched(delta.last_outcome),

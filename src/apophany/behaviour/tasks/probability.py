@@ -14,11 +14,12 @@ from apophany.behaviour.causes import SLOW_DRAWS
 from apophany.behaviour.learners import delta, hgf, hidden_markov, mixture
 from apophany.behaviour.learners.learner import Batched, Learner
 from apophany.behaviour.parameters import Parameter
-from apophany.behaviour.responses.estimate import GUESSING, PARAMETERS, estimate
+from apophany.behaviour.responses.estimate import PARAMETERS, estimate
 from apophany.behaviour.responses.response import Response
 from apophany.behaviour.sessions import Arrays, Rows, Session
 from apophany.behaviour.tasks import scales, summaries
 from apophany.behaviour.tasks.recognition import wrong_task
+from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import changing_probability
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.behaviour.tasks.timing import contradicting
@@ -70,13 +71,7 @@ _LEARNERS = (
     ),
 )
 _BASELINES = (
-    _learner(
-        "chance",
-        Batched(delta.last_outcome),
-        [],
-        constants=GUESSING | {"weight": 0.0, "gain": 0.0, "baseline": 0.5},
-        description="Any response is as likely as any other.",
-    ),
+    guessing("probability", gain=0.0, baseline=0.5),
     _learner(
         "baseline",
         Batched(delta.last_outcome),

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from apophany.behaviour.responses.estimate import cells
+from apophany.behaviour.learners.delta import last_outcome
+from apophany.behaviour.learners.learner import Batched, Learner
+from apophany.behaviour.responses.estimate import GUESSING, cells
 from apophany.behaviour.sessions import Arrays, Rows
 from apophany.behaviour.tasks.summaries import above
 from apophany.errors import ApophanyError
@@ -83,3 +85,15 @@ def on_slider(rows: Rows, responses: np.ndarray, scale: Scale | None, circular: 
         resolution = 1 / width if whole else min(resolution, 0.01)
     inputs = {"response": responses, "scored": scored, "starts": rows["starts"]}
     return inputs | cells(inputs, resolution, circular)
+
+
+def guessing(task: str, **constants: float) -> Learner:
+    """`chance`, which answers anywhere. `constants` silence the task's other responses."""
+    return Learner(
+        "chance",
+        Batched(last_outcome),
+        [],
+        task=task,
+        constants=GUESSING | {"weight": 0.0} | constants,
+        description="Any response is as likely as any other.",
+    )
