@@ -37,7 +37,7 @@ def cause_learner(
         )
     signals = {"p_new_cause": 0, "surprise": 0, "salience": -1}
     run = partial(causes_of_values, relative_sd, width)
-    update = Batched(run, names, tuple(signals), slow=True, interpolated=True)
+    update = Batched(run, names, tuple(signals), slow=True)
     # Without a sense of order the learner predicts about the running mean, whatever it expects.
     reason = "a learner that ignores the order of trials predicts much the same at any value"
     blind = {} if len(names) > 2 else {"expected_precision": reason}

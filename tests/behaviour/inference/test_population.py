@@ -6,8 +6,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from apophany.behaviour import Hyperprior
-from apophany.behaviour.inference.hierarchy import Hierarchy
+from apophany.behaviour.inference.hierarchy import Chains, Hierarchy
 from apophany.behaviour.inference.population import sample_population
+from apophany.behaviour.inference.stand_ins import StandIns
 
 LEVELS = np.array([0.05, 0.5, 0.95])
 
@@ -47,6 +48,28 @@ def test_rare_events_have_the_posterior_that_quadrature_gives(trials):
     joint = np.log(stats.norm.pdf(own) @ each).sum(-1) - (means[:, None] ** 2 + sds**2) / 2
     check(found.effects, means, logsumexp(joint, 1))
     check(found.sds, sds, logsumexp(joint, 0))
+
+
+def test_summing_the_sessions_out_is_exact_by_itself_where_each_has_two_modes():
+    rng = np.random.default_rng(3)
+    modes, widths = rng.normal([[-1], [1.5]], 0.7, (2, 12)), np.array([[0.25], [0.8]])
+
+    def log_likelihood(points):
+        return logsumexp(-0.5 * ((points - modes) / widths) ** 2 - np.log(widths), 1)
+
+    hierarchy = Hierarchy(np.ones((12, 1)), np.arange(12), 1, Hyperprior())
+    start, flat = rng.normal(size=(40, 1, 12)), StandIns.flat(1, 12)
+    chains = Chains(hierarchy, log_likelihood, start, rng)
+    chains.adapt(flat, flat, chains.rough_populations(start), [slice(0, 1)])
+    draws = [chains.collapse(0) or chains.population.copy() for _ in range(700)]
+    effects, drawn_sds = hierarchy.reported(np.array(draws[100:]))
+
+    means, sds = np.linspace(-3, 3, 241), np.arange(0.0125, 3.5, 0.025)
+    spreads = np.hypot(sds[:, None, None], widths)
+    joint = np.log(stats.norm.pdf(modes, means[:, None, None, None], spreads).sum(2)).sum(-1)
+    joint -= (means[:, None] ** 2 + sds**2) / 2
+    check(effects, means, logsumexp(joint, 1))
+    check(drawn_sds, sds, logsumexp(joint, 0))
 
 
 def test_repeated_sessions_and_two_confounded_parameters_match_the_normal_model():

@@ -113,7 +113,10 @@ def infer_group(
     exact = GroupLikelihood(built, inputs, 1)(points[:1])
     if np.median(np.abs(exact - log_likelihoods[:1])) > 0.05:
         raise ApophanyError(f"The code of '{name}' has changed since this fit. Fit it again.")
-    rng, slow = np.random.default_rng(seed), built.learning * learner.interpolated
+    short = np.mean([len(own["starts"]) for own in inputs]) <= getattr(
+        learner.update, "exact_up_to", 0
+    )
+    rng, slow = np.random.default_rng(seed), built.learning * (learner.slow and not short)
     grids = lattice.lattices(points[:, :slow], rng) if 0 < slow <= lattice.MOST_PARAMETERS else None
     with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
         found = sample_population(

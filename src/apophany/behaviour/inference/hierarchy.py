@@ -16,10 +16,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from apophany.behaviour.inference.ensembles import Ensembles
 from apophany.behaviour.inference.stand_ins import StandIns, transport
 
 _FREEDOM = 8.0
 _ACCEPTANCE = 0.33
+_PASSES = 4
 
 
 class Hyperprior(NamedTuple):
@@ -267,6 +269,39 @@ class Chains:
         for kept, own in zip(self.deviations, deviations, strict=True):
             np.copyto(kept[:, block.own], own, where=accepted[:, None])
         self._keep(points, log_likelihoods, accepted)
+
+    def collapse(self, p: int) -> None:
+        """Move one parameter's effects and sd with the sessions summed out, and then those.
+
+        It is for people with one session each. It needs no stand-in, so it serves sessions with
+        several modes, or with a cliff.
+        """
+        h, rng, points = self.hierarchy, self._rng, self.points.copy()
+
+        def log_likelihood(values: np.ndarray) -> np.ndarray:
+            points[:, p] = values
+            return self._likelihood(points)
+
+        def spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return rows[:, : h.terms] @ h.basis.T, rows[:, -1] ** 2
+
+        def log_target(population: np.ndarray) -> np.ndarray:
+            return ensembles.log_marginal(*spread(population[:, p])) + h.log_prior(population)
+
+        centres, (sd,) = spread(np.array([[row[0][p] for row in self.blocks[p].rows]]))
+        present, scale = (self.points[:, p], self.log_likelihoods), sd * rng.uniform(0.6, 1.2)
+        ensembles = Ensembles.around(present, log_likelihood, centres, scale)
+        now, units = log_target(self.population), len(h.basis) ** -0.5
+        for row in [*range(h.terms), -1] * _PASSES:
+            moved, error = self.population.copy(), units * (sd if row >= 0 else 0.35 * sd**0.5)
+            moved[:, p, row] += rng.normal(0, error * np.exp(rng.uniform(0.5, 2.5, len(now))))
+            moved[:, p, -1] = np.abs(moved[:, p, -1])
+            new = log_target(moved)
+            accepted = new - now > -rng.exponential(size=len(now))
+            self.population[accepted], now[accepted] = moved[accepted], new[accepted]
+        means, sds = spread(self.population[:, p])
+        points[:, p], self.log_likelihoods = ensembles.choose(means, sds, rng)
+        self.points, self.deviations[-1][:, p] = points, (points[:, p] - means) / sds[:, None]
 
     def _deviations(self, block: _Block) -> list[np.ndarray]:
         return [np.ascontiguousarray(own[:, block.own]) for own in self.deviations]

@@ -13,14 +13,14 @@ from apophany.behaviour.inference.stand_ins import StandIns
 CHAINS = 4
 FINE, CONVERGED = (1.01, 400), (1.05, 100)
 """The highest R-hat and the least ESS: those aimed at in focus, and those that any result has."""
-_WINDOWS, _FIRST_LENGTH = (15, 30, 60, 120, 240), 250
+_WINDOWS, _FIRST_LENGTH = (15, 30, 60, 60, 120, 120, 240), 250
 # In evaluations of the likelihood. Past the first, only the parameters in focus are waited for.
 _PATIENCE, _MOST_EVALUATIONS = 20_000, 300_000
 # A parameter with fewer effective draws a sweep than this gets moves of its own.
 _SLUGGISH = 0.015
 # Gibbs steps are long if their mean square is at least this share of the posterior's variance.
 _LONG_STEP, _SPARSELY = 0.1, 5
-_MOST_POINTS, _JUMPS = 500, 4
+_MOST_POINTS, _JUMPS = 500, 12
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,11 @@ def sample_population(
     for sweeps in _WINDOWS:
         populations = sampler.warm_up(sweeps)
         # Chains that still disagree are finding their way, and need longer.
-        if sweeps >= _WINDOWS[2] and diagnose(populations)[0].max() < 1.3:
-            break
+        if sweeps >= _WINDOWS[2]:
+            r_hat = diagnose(populations)[0].max(1)
+            if r_hat.max() < 1.3:
+                break
+            sampler.lagging = np.union1d(sampler.lagging, np.flatnonzero(r_hat > 1.15))
     length, record, patience = _FIRST_LENGTH, _Record(), _PATIENCE / (2 if slow else 1)
     while True:
         last = sampler.sweeps + length - len(record.populations)
@@ -120,13 +123,17 @@ class _Sampler:
         return self._evaluate(points)
 
     def sweep(self) -> None:
-        """Move all parameters together, and then each one alone that has been slow to mix."""
+        """Move all parameters together, and then, in turn, one that has been slow to mix."""
         chains, hierarchy = self.chains, self.chains.hierarchy
         rows = range(hierarchy.terms + hierarchy.levels)
         if self._pinned and not len(self.lagging):
             # The trials pin the sessions down, so carrying them along would gain little.
             rows = rows[self.sweeps % (_SPARSELY * len(rows)) :][:1]
-        for place in (-1, *self.lagging):
+        turn = [self.lagging[self.sweeps % len(self.lagging)]] if len(self.lagging) else []
+        for place in (-1, *turn):
+            if place >= self._slow and hierarchy.levels == 1:
+                chains.collapse(place)
+                continue
             for level in range(hierarchy.levels):
                 chains.move_units(chains.blocks[place], level)
             for row in rows:

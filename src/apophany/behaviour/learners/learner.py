@@ -28,14 +28,15 @@ class Batched:
         names: The parameters, in the order in which a call on one block takes them.
         signals: The further signals that such a call returns.
         slow: Whether a run costs far more than scoring its responses, so that it is worth reusing.
-        interpolated: Whether it is so slow that a population must interpolate between its runs.
+        exact_up_to: The longest sessions on which a population runs a slow update at every step.
+            On longer ones it interpolates between runs.
     """
 
     run: Callable[[Arrays, Arrays], Arrays]
     names: tuple[str, ...] = ()
     signals: tuple[str, ...] = ()
     slow: bool = False
-    interpolated: bool = False
+    exact_up_to: int = 0
 
     def __call__(self, observations: np.ndarray, *values: float) -> np.ndarray:
         column = np.asarray(observations, float)[:, None]
@@ -92,11 +93,6 @@ class Learner:
     def slow(self) -> bool:
         """Whether a run costs far more than scoring its responses."""
         return not isinstance(self.update, Batched) or self.update.slow
-
-    @property
-    def interpolated(self) -> bool:
-        """Whether a population interpolates its likelihood between runs."""
-        return not isinstance(self.update, Batched) or self.update.interpolated
 
     def run(self, session: Arrays, values: Arrays, inputs: Sequence[str] = ()) -> Arrays:
         """The `prediction` before and the `belief` after each trial, and the signals.

@@ -3,9 +3,12 @@
 A sticky learner of values predicts from its current cause, and every other from all its causes.
 """
 
+from functools import partial
+
 import numpy as np
 
 from apophany.behaviour.learners.jars import as_jar
+from apophany.behaviour.learners.learner import Batched
 from apophany.behaviour.sessions import Arrays
 from apophany.delusion.families import batches
 from apophany.delusion.learners.assumed_density import forecast_outcomes
@@ -14,6 +17,8 @@ from apophany.delusion.learners.batch import Runs, Sequences, forecast_batch, sc
 # A cause's mean is expected to vary as much as a value that could be anywhere on the scale.
 _MEAN_CERTAINTY = 12.0
 WIDTH = 8
+# The filter's cost grows with a block's length, and is small for a short one.
+binary_update = partial(Batched, slow=True, exact_up_to=40)
 
 
 def _runs(priors: list[batches.PriorBatch], values: Arrays) -> Runs:

@@ -34,7 +34,7 @@ _learner = partial(Learner, task="beads")
 _LEARNERS = (
     _learner(
         "causes",
-        Batched(mixture.causes_of_beads, slow=True),
+        mixture.binary_update(mixture.causes_of_beads),
         [Parameter("expected_precision", 0.5, 1.25), *probability.BINARY_CAUSES[1:]],
         probability.CAUSE_SIGNALS,
         SLOW_DRAWS,

@@ -45,7 +45,7 @@ _LEARNERS = (
     ),
     _learner(
         "causes",
-        Batched(partial(observers.precision_weighting, mixture.track), slow=True),
+        mixture.binary_update(partial(observers.precision_weighting, mixture.track)),
         [*BINARY_CAUSES, *_PRECISIONS, _CRITERION],
         {"percept": 0} | CAUSE_SIGNALS,
         SLOW_DRAWS,

@@ -43,7 +43,7 @@ _learner = partial(Learner, task="probability")
 _LEARNERS = (
     _learner(
         "causes",
-        Batched(mixture.causes_of_outcomes, slow=True),
+        mixture.binary_update(mixture.causes_of_outcomes),
         [*BINARY_CAUSES, _FIRST_BELIEF],
         CAUSE_SIGNALS,
         SLOW_DRAWS,

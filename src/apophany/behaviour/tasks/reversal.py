@@ -39,7 +39,7 @@ _learner = partial(Learner, task="reversal")
 _LEARNERS = (
     _learner(
         "causes",
-        Batched(mixture.causes_of_rewards, slow=True),
+        mixture.binary_update(mixture.causes_of_rewards),
         BINARY_CAUSES,
         CAUSE_SIGNALS,
         SLOW_DRAWS,
@@ -48,7 +48,7 @@ _LEARNERS = (
     ),
     _learner(
         "opposed_causes",
-        Batched(partial(options.opposed, mixture.track), slow=True),
+        mixture.binary_update(partial(options.opposed, mixture.track)),
         BINARY_CAUSES,
         CAUSE_SIGNALS,
         SLOW_DRAWS,
