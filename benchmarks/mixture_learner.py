@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from apophany.delusion.families.batches import binary_priors, circular_priors, gaussian_priors
+from apophany.delusion.families.batches import circular_priors, gaussian_priors
 from apophany.delusion.learners.batch import Runs, Sequences, forecast_batch, score_labels
 
 rng = np.random.default_rng(0)
@@ -16,13 +16,6 @@ def jumping(trials):
     """Noisy observations of a mean that jumps on one trial in ten."""
     latest_jump = np.maximum.accumulate(np.arange(trials) * (rng.random(trials) < 0.1))
     return Sequences([rng.normal(rng.uniform(-0.4, 0.4, trials)[latest_jump], 0.05)])
-
-
-def reversing(trials):
-    chosen, values = rng.integers(2, size=trials), np.full((1, trials, 2), np.nan)
-    chances = np.where(chosen == np.arange(trials) // 40 % 2, 0.8, 0.2)
-    values[0, np.arange(trials), chosen] = rng.random(trials) < chances
-    return Sequences(values)
 
 
 def near(value):
@@ -45,6 +38,5 @@ if __name__ == "__main__":
         report(f"Gaussian, {trials} trials", forecast, [fixed], 300, 0.5, jumping(trials))
     report("Gaussian, uncertain precision", forecast, [uncertain], 300, 0.5, jumping(240))
     report("Circular", forecast, [circular_priors(near(140))], 300, 0.5, jumping(240))
-    report("Two binary options", forecast, [binary_priors(near(1))] * 2, 3, 0.8, reversing(160))
     score = partial(score_labels, labels=np.arange(40) % 6)
     report("Known labels, six causes", score, [fixed], 1, 0.0, jumping(40))

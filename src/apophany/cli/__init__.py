@@ -1,6 +1,8 @@
 """The `apophany` command. Each command's module imports its heavy libraries when it runs."""
 
 import _thread
+import atexit
+import gc
 import io
 import sys
 import threading
@@ -54,6 +56,10 @@ def _keep_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
 def main() -> None:
     """Run a command, and end any failure that a user can act on with one message."""
     sys.unraisablehook = _keep_interrupts
+    # Importing the scientific stack makes a million lasting objects, which the collector would
+    # search through many times, and again on exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     cache_compiled_code()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As standard error does: a pipe on Windows, or an ASCII locale, lacks most characters.

@@ -50,9 +50,9 @@ def test_rare_events_have_the_posterior_that_quadrature_gives(trials):
     check(found.sds, sds, logsumexp(joint, 0))
 
 
-def test_summing_the_sessions_out_is_exact_by_itself_where_each_has_two_modes():
+def test_summing_the_sessions_out_is_exact_where_each_has_two_modes():
     rng = np.random.default_rng(3)
-    modes, widths = rng.normal([[-1], [1.5]], 0.7, (2, 12)), np.array([[0.25], [0.8]])
+    modes, widths = rng.normal(0, 1.5, 12) + np.array([[-1], [0.5]]), np.array([[0.25], [0.8]])
 
     def log_likelihood(points):
         return logsumexp(-0.5 * ((points - modes) / widths) ** 2 - np.log(widths), 1)
@@ -61,7 +61,11 @@ def test_summing_the_sessions_out_is_exact_by_itself_where_each_has_two_modes():
     start, flat = rng.normal(size=(40, 1, 12)), StandIns.flat(1, 12)
     chains = Chains(hierarchy, log_likelihood, start, rng)
     chains.adapt(flat, flat, chains.rough_populations(start), [slice(0, 1)])
-    draws = [chains.collapse(0) or chains.population.copy() for _ in range(700)]
+    draws = []
+    for _ in range(700):
+        chains.move_units(chains.blocks[0], 0)
+        chains.collapse(0)
+        draws.append(chains.population.copy())
     effects, drawn_sds = hierarchy.reported(np.array(draws[100:]))
 
     means, sds = np.linspace(-3, 3, 241), np.arange(0.0125, 3.5, 0.025)

@@ -81,8 +81,8 @@ def sample_population(
             record.add(sampler.chains)
             if progress and sampler.sweeps % 5 == 0:
                 progress(sampler.sweeps, last)
-        effects, sds = hierarchy.reported(np.stack(record.populations, 1))
-        r_hat, ess = diagnose(np.concatenate([effects, sds], -1))
+        effects, sds = hierarchy.reported(drawn := np.stack(record.populations, 1))
+        r_hat, ess = diagnose(np.concatenate([drawn[..., :1], effects, sds], -1))  # and the mean
         r_hat, ess = r_hat.max(1), ess.min(1)
         # For each parameter, about how many times as long the chains must be.
         fine, rough = (np.fmax(n / ess, (r_hat - 1) / (most - 1)) for most, n in (FINE, CONVERGED))
