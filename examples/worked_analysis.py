@@ -9,6 +9,7 @@ with its report, and is loaded from there if it exists already. NAME chooses amo
 import sys
 from pathlib import Path
 
+import numpy as np
 from scipy import stats
 
 from apophany.behaviour import Setup, compare, fit, infer_group
@@ -93,11 +94,17 @@ def probability():
     """How near are people to the ideal observer, and which model predicts them best?"""
     setup = Setup(task="probability")
     trials = trials_of("probability", setup, observation="outcome", response="estimate")
-    fixed = {"hazard_rate": 0.05, "first_belief": 0.5}
-    ideal = fit(trials, "changepoint", Setup(task="probability", priors=fixed), effective_draws=50)
-    table = ideal.trialwise("changepoint").eval("belief = prediction + update")
-    each = table.groupby("subject")[["response", "belief"]].corr().iloc[::2, 1]
-    print(f"Mean correlation with the ideal observer: {each.mean():.2f}")
+    # Our `changepoint` expects any probability. This observer knows the task's range and hazard.
+    grid, beliefs = np.linspace(0.1, 0.9, 401)[1::2], []
+    for _, outcomes in trials.groupby(["subject", "block"], sort=False)["observation"]:
+        mass = np.ones(len(grid))
+        for outcome in outcomes:
+            mass *= grid if outcome else 1 - grid
+            mass /= mass.sum()
+            beliefs.append(mass @ grid)
+            mass = 0.95 * mass + 0.05 / len(grid)
+    each = trials.assign(ideal=beliefs).groupby("subject")[["response", "ideal"]].corr()
+    print(f"Mean correlation with the ideal observer: {each.iloc[::2, 1].mean():.2f}")
     fitted("probability", trials, setup)
 
 

@@ -86,9 +86,7 @@ def previous(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
 def block_sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Running sums that begin again with each block, and include each trial's own value."""
     sums = values.cumsum(0)
-    first = latest(starts, starts).reshape(len(starts), *[1] * (values.ndim - starts.ndim), -1)
-    first = first if starts.ndim > 1 else first[..., 0]
-    return sums - np.take_along_axis(sums - values, first, 0)
+    return sums - np.take_along_axis(sums - values, latest(starts, starts), 0)
 
 
 def require_some(sessions: Sized, problems: list[Problem]) -> None:

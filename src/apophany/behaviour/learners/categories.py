@@ -6,38 +6,62 @@ A block's causes are numbered in order of first use, so the new one is the first
 import numpy as np
 
 from apophany.behaviour.compiled import lanes, log
-from apophany.behaviour.sessions import Arrays, block_sums
+from apophany.behaviour.sessions import Arrays
 
 
-def _members(inputs: Arrays) -> np.ndarray:
-    """Whether each trial was filed under each cause: trials × causes × runs."""
+@lanes
+def _running_sums(
+    values: np.ndarray, labels: np.ndarray, starts: np.ndarray, causes: int
+) -> np.ndarray:
+    trials, runs = starts.shape
+    sums = np.zeros((trials, causes, runs))
+    for t in range(1, trials):
+        for k in range(causes):
+            earlier, now = sums[t - 1, k], sums[t, k]
+            for r in range(runs):
+                grown = earlier[r] + values[t - 1, r] * (labels[t - 1, r] == k)
+                now[r] = 0.0 if starts[t, r] else grown
+    return sums
+
+
+def _before(inputs: Arrays, values: np.ndarray | float = 1.0) -> np.ndarray:
+    """The sum over each cause's members so far: trials × causes × runs. By default, its size."""
     labels = inputs["response"]
-    return labels[:, None] == np.arange(np.nanmax(labels, initial=0) + 2)[:, None]
+    causes = int(np.nanmax(labels, initial=0)) + 2
+    sums: np.ndarray = _running_sums(
+        np.full(labels.shape, values), labels, inputs["starts"], causes
+    )
+    return sums
 
 
-def _before(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    return block_sums(values, starts) - values
-
-
-def _offered(sizes: np.ndarray, old: np.ndarray | float, new: np.ndarray | float) -> Arrays:
-    is_new = np.arange(sizes.shape[1])[:, None] == (sizes > 0).sum(1, keepdims=True)
-    return {"preference": np.where(sizes > 0, old, np.where(is_new, new, -np.inf))}
+@lanes
+def _offered(sizes: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """`old`, overwritten with `new` for the first empty cause, and with −∞ for the others."""
+    trials, causes, runs = sizes.shape
+    for t in range(trials):
+        for k in range(causes):
+            size, lower, own = sizes[t, k], sizes[t, k - 1], old[t, k]
+            for r in range(runs):
+                kept, fresh = own[r], new[r]
+                empty = fresh if (k == 0) | (lower[r] > 0) else -np.inf
+                own[r] = kept if size[r] > 0 else empty
+    return old
 
 
 def by_size(inputs: Arrays, values: Arrays) -> Arrays:
     """Blind to the observation: a cause by its size, and a new one by the concentration."""
-    sizes = _before(_members(inputs), inputs["starts"])
-    return _offered(sizes, np.log(sizes.clip(1)), np.log(values["concentration"]))
+    sizes = _before(inputs)
+    return {"preference": _offered(sizes, np.log(sizes.clip(1)), np.log(values["concentration"]))}
 
 
 def by_distance(inputs: Arrays, values: Arrays) -> Arrays:
     """The cause whose mean is nearest, or a new one if none is within the threshold."""
-    members, starts = _members(inputs), inputs["starts"]
-    sizes, squares = _before(members, starts), np.zeros(members.shape)
-    for feature in np.nan_to_num(inputs["observation"]).swapaxes(0, 1)[:, :, None]:
-        squares += (feature - _before(members * feature, starts) / sizes.clip(1)) ** 2
-    sharpness = values["sharpness"]
-    return _offered(sizes, -sharpness * np.sqrt(squares) / values["threshold"], -sharpness)
+    sizes, sharpness = _before(inputs), values["sharpness"]
+    shares, squares = 1 / sizes.clip(1), np.zeros(sizes.shape)
+    for feature in np.nan_to_num(inputs["observation"]).swapaxes(0, 1):
+        squares += (feature[:, None] - _before(inputs, feature) * shares) ** 2
+    nearness = np.sqrt(squares) * (-sharpness / values["threshold"])
+    return {"preference": _offered(sizes, nearness, -sharpness)}
 
 
 @lanes
@@ -64,7 +88,7 @@ def _log_similarity(
 
 def by_exemplars(inputs: Arrays, values: Arrays) -> Arrays:
     """A cause by the summed similarity of its members, which falls exponentially with distance."""
-    sizes = _before(_members(inputs), inputs["starts"])
+    sizes = _before(inputs)
     similarity = _log_similarity(
         np.nan_to_num(inputs["observation"]),
         inputs["response"],
@@ -72,4 +96,4 @@ def by_exemplars(inputs: Arrays, values: Arrays) -> Arrays:
         sizes.shape[1],
         values["similarity_width"],
     )
-    return _offered(sizes, similarity, np.log(values["novelty"]))
+    return {"preference": _offered(sizes, similarity, np.log(values["novelty"]))}
