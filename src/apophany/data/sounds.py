@@ -34,7 +34,8 @@ def read_recording(path: str | Path) -> tuple[np.ndarray, int]:
     from apophany.hallucination.senses.hearing import MAX_SECONDS
 
     if not Path(path).is_file():
-        raise ApophanyError(f"There is no file {path}.")
+        folder = f"{path} is a folder. Name the sound files in it."
+        raise ApophanyError(folder if Path(path).is_dir() else f"There is no file {path}.")
     try:
         with soundfile.SoundFile(path) as file:
             if (seconds := file.frames / file.samplerate) > MAX_SECONDS:
