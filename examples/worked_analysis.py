@@ -7,6 +7,7 @@ with its report, and is loaded from there if it exists already. NAME chooses amo
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -117,9 +118,13 @@ def dictator():
         means = trials.groupby("subject", as_index=False)["response"].mean().merge(people)
         r, p = stats.pearsonr(means["persecution"], means["response"])
         print(f"Persecution and mean {rating}: r = {r:.3f}, p = {p:.1g}")
-    result = fitted("dictator", trials.eval("observation = 1 - observation"), setup)
-    for model, parameter in (("delta", "lapse_rate"), ("causes", "expected_precision")):
-        show(infer_group(result, model, parameter, people, covariates=["persecution"]))
+    result = fitted("dictator", unfair := trials.eval("observation = 1 - observation"), setup)
+    show(infer_group(result, "delta", "lapse_rate", people, covariates=["persecution"]))
+    # With the learner's other parameters free, the chains do not converge. Twenty ratings identify
+    # none of them, so they are held at their priors' medians.
+    held = {"concentration": 2, "stickiness": 0.85, "first_belief": 0.5}
+    result = fitted("dictator-held", unfair, replace(setup, priors=held), "causes")
+    show(infer_group(result, "causes", people=people, covariates=["persecution"]))
 
 
 def detection():

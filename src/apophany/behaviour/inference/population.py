@@ -87,13 +87,14 @@ def sample_population(
         # For each parameter, about how many times as long the chains must be.
         fine, rough = (np.fmax(n / ess, (r_hat - 1) / (most - 1)) for most, n in (FINE, CONVERGED))
         lacking = np.where(in_focus, fine, rough)
+        # Even those that are no longer waited for, as they would hold the others back.
+        sampler.lagging = np.flatnonzero((lacking > 1) & (ess < _SLUGGISH * CHAINS * length))
         if sampler.evaluations > patience:
             lacking = in_focus * rough
         if least_draws:
             lacking = np.fmax(lacking, in_focus * np.fmax(fine, least_draws / ess))
         if lacking.max() <= 1 or sampler.evaluations > _MOST_EVALUATIONS:
             return Population(effects, sds, np.stack(record.points, 1), rough <= 1, r_hat)
-        sampler.lagging = np.flatnonzero((lacking > 1) & (ess < _SLUGGISH * CHAINS * length))
         length = int(length * min(max(lacking.max(), 1.2), 1.5))
 
 

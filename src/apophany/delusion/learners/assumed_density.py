@@ -164,7 +164,7 @@ def _filter(
 ) -> None:
     trials, features, runs = out.prediction.shape
     for first in range(0, runs, _LANES):
-        causes = np.zeros((MEMORY, COUNT + _ROWS_A_FEATURE * features, _LANES))
+        causes = np.zeros((min(MEMORY, trials + 1), COUNT + _ROWS_A_FEATURE * features, _LANES))
         run, sums = np.ones((_RUN_ROWS, _LANES)), np.zeros((features, 3, _LANES))
         lanes = min(_LANES, runs - first)
         for r in range(_LANES):
