@@ -1,6 +1,6 @@
 """Whether each model's main parameter comes back, at the real data's lengths and spreads.
 
-Usage: python benchmarks/task_recovery.py FITS [PEOPLE] [TASK...]
+Usage: python benchmarks/task_recovery.py FITS [PEOPLE] [TASK[:MODEL]...]
 
 FITS is the folder that examples/worked_analysis.py wrote. Each simulated parameter has the mean and
 the sd of the real people's estimates; without real data, people come from the priors. The fit has
@@ -29,7 +29,7 @@ DESIGNS = {
 
 
 def like_real_people(fit, model):
-    for name, own in fit.estimates.query("model == @model").groupby("parameter"):
+    for name, own in fit.estimates.query("model == @model").dropna().groupby("parameter"):
         link = fit.draws(model, name).attrs["link"]
         lines = to_line(own["estimate"], link)
         yield name, (float(from_line(lines.mean(), link)), float(lines.std()))
@@ -38,7 +38,8 @@ def like_real_people(fit, model):
 if __name__ == "__main__":
     people = int(sys.argv[2]) if sys.argv[2:] else 200
     with open_executor() as executor:
-        for name in sys.argv[3:] or DESIGNS:
+        for asked in sys.argv[3:] or DESIGNS:
+            name, _, model = asked.partition(":")
             schedule, trials, setup, real = DESIGNS[name]
             table, fit = (
                 generate_task(schedule, trials, people),
@@ -48,7 +49,7 @@ if __name__ == "__main__":
                 table["intensity"] = 1.0 * (
                     table["intensity"].sample(frac=1, random_state=0).to_numpy() > 0.25
                 )
-            for learner in setup.learners("all"):
+            for learner in setup.learners(model or "all"):
                 truth = fit and dict(like_real_people(fit, learner.name))
                 found = recover(
                     table,

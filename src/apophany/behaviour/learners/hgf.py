@@ -165,7 +165,7 @@ def _bandit(
             mean, doubt, opening = means[r], doubts[r], (rest[r], 1.0)
             if starts[t, r]:
                 mean, doubt = opening
-            steps[r], sharpness[r] = drift[r] * exp(coupling[r] * mean), exp(-mean)
+            steps[r], sharpness[r] = drift[r] * exp(_bounded(coupling[r] * mean)), exp(-mean)
             means[r], doubts[r], weights[r], errors[r] = mean, doubt, 0.0, 0.0
         for k in range(options):
             for r in range(runs):
