@@ -87,9 +87,11 @@ def write_group(group: GroupFit, path: Path) -> None:
     caption = "On the log or logit scale, with 90% intervals"
     blocks: list[Block] = [Bullets(others)] * bool(others)
     blocks += [f"{group.headline()}. {_CAUTION}", *_notes(group.notes)]
-    blocks += [Picture.of(figures.plot_effects(group)), *_explained(group.summary(), caption)]
+    blocks += [Picture.of(figures.plot_effects(group))]
+    blocks += _explained(group.summary().drop(columns="meaning"), caption)
+    blocks += [Rows.of(group.summary()[["term", "meaning"]], "The same in words")]
     every = [
-        Rows.of(own.drop(columns=["parameter", "link"]), f"{name} ({link})", folded=True)
+        Rows.of(own.drop(columns=["parameter", "link", "meaning"]), f"{name} ({link})", folded=True)
         for (name, link), own in group.table.groupby(["parameter", "link"], sort=False)
     ]
     blocks.append(Section("Every parameter", every))

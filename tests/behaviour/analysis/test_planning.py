@@ -72,6 +72,11 @@ def test_more_trials_need_fewer_people():
     assert (long.trials, short.trials) == (600, 30)
     assert power.error_free_people == people_needed(np.log(1.5) / 0.5)
     assert power.error_free_people <= long.people < short.people_lower
+    assert (
+        power.findings()[0] == "The groups differ in learning_rate of 'delta' by a factor of 1.5."
+    )
+    close = power_analysis(1.5, ["changepoint"], [30, 31], **options)
+    assert "cannot tell it apart" in close.findings()[-1]
 
 
 def test_jobs_past_the_limits_are_refused_at_once():

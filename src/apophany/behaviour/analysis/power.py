@@ -38,11 +38,13 @@ class Power(Displayed):
             is the simulation's own uncertainty.
         error_free_people: The number needed if parameters were known exactly.
         notes: What to know before quoting the results.
+        question: The difference that was simulated, in a sentence.
     """
 
     table: pd.DataFrame
     error_free_people: float
     notes: list[str]
+    question: str = ""
 
     def curve(self, people: Sequence[int] = (10, 20, 30, 50, 75, 100, 150, 200)) -> pd.DataFrame:
         """The power at each number of people a group.
@@ -61,12 +63,16 @@ class Power(Displayed):
         return self.table
 
     def findings(self) -> list[str]:
-        best = self.table.iloc[0]
-        return [
+        best, others = self.table.iloc[0], self.table.iloc[1:]
+        found = [
             f"The most efficient design is {best['task']} with {best['trials']} trials: it needs "
             f"{best['people']:.0f} [{best['people_lower']:.0f}, {best['people_upper']:.0f}] people "
             "in each group."
         ]
+        tied = others[others["people_lower"] <= best["people_upper"]]
+        names = ", ".join(f"{row.task} with {row.trials}" for row in tied.itertuples())
+        tie = f"These simulations cannot tell it apart from {names}."
+        return [*filter(None, [self.question]), *found, *[tie] * bool(names)]
 
     def headline(self) -> str:
         return (
@@ -172,7 +178,10 @@ def power_analysis(
     ]
     table = pd.DataFrame(rows, columns=columns).sort_values("effect_size", ascending=False)
     narrowest = min(design[-1].spread for design in designs)
-    return Power(table.reset_index(drop=True), people_needed(gap / narrowest), notes)
+    differing = dict.fromkeys(f"{p.name} of '{learner.name}'" for *_, learner, p in designs)
+    amount = f"{gap:.3g} on its own scale" if difference else f"a factor of {ratio:g}"
+    question = f"The groups differ in {' or '.join(differing)} by {amount}."
+    return Power(table.reset_index(drop=True), people_needed(gap / narrowest), notes, question)
 
 
 def _varied(
