@@ -21,6 +21,8 @@ _SLUGGISH = 0.015
 # Gibbs steps are long if their mean square is at least this share of the posterior's variance.
 _LONG_STEP, _SPARSELY = 0.1, 5
 _MOST_POINTS, _JUMPS = 500, 12
+# Among more sessions, some always resist being carried, and jumps gain more for their cost.
+_FEW_SESSIONS = 150
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def sample_population(
             if r_hat.max() < 1.3:
                 break
             sampler.lagging = np.union1d(sampler.lagging, np.flatnonzero(r_hat > 1.15))
-    length, record, patience = _FIRST_LENGTH, _Record(), _PATIENCE / (2 if slow else 1)
+    length, record = _FIRST_LENGTH, _Record()
+    patience = _PATIENCE * (0.5 if slow else 3 if sampler.few else 1)
     while True:
         last = sampler.sweeps + length - len(record.populations)
         while sampler.sweeps < last:
@@ -113,6 +116,7 @@ class _Sampler:
         size, self._evaluate, self._past, self._slow = hierarchy.size, log_likelihood, points, slow
         self.sweeps, self.evaluations, self.lagging = 0, 0, np.empty(0, int)
         self._pinned, self._gibbs_steps = False, np.zeros(())
+        self.few = points.shape[-1] <= _FEW_SESSIONS
         self.chains = Chains(hierarchy, self._likelihood, points[:CHAINS], rng)
         self._blocks = [slice(p, p + 1) for p in range(size)] + [slice(0, size)]
         self._stand_ins = StandIns.flat(size, points.shape[-1]).refined(points, log_likelihoods)
@@ -124,21 +128,22 @@ class _Sampler:
         return self._evaluate(points)
 
     def sweep(self) -> None:
-        """Move all parameters together, and then, in turn, one that has been slow to mix."""
+        """Move all parameters together, and then alone some that have been slow to mix."""
         chains, hierarchy = self.chains, self.chains.hierarchy
         rows = range(hierarchy.terms + hierarchy.levels)
         if self._pinned and not len(self.lagging):
             # The trials pin the sessions down, so carrying them along would gain little.
             rows = rows[self.sweeps % (_SPARSELY * len(rows)) :][:1]
-        turn = [self.lagging[self.sweeps % len(self.lagging)]] if len(self.lagging) else []
-        for place in (-1, *turn):
-            if place >= self._slow and hierarchy.levels == 1:
-                chains.collapse(place)
-                continue
+        in_turn = np.roll(self.lagging, -self.sweeps)[:1]
+        collapsed = [p for p in in_turn if p >= self._slow and hierarchy.levels == 1]
+        carried = self.lagging if self.few else [p for p in in_turn if p not in collapsed]
+        for place in (-1, *carried):
             for level in range(hierarchy.levels):
                 chains.move_units(chains.blocks[place], level)
             for row in rows:
                 chains.move_population(chains.blocks[place], row, wander=place >= 0)
+        for place in collapsed:
+            chains.collapse(place)
         if len(self.lagging) and self._slow < hierarchy.size:
             chains.jump(slice(self._slow, None), self._past, _JUMPS)
         before = chains.population.copy()
