@@ -108,14 +108,14 @@ def infer_group(
         design.matrix.to_numpy(), person[order], len(free), hyperprior or Hyperprior()
     )
     points, log_likelihoods = _stored_draws(fit, built, [s.inputs for s in sessions], kept)
-    many = sum(len(own["starts"]) for own in inputs) > _THREADED_TRIALS or learner.slow
-    threads = (workers or cpu_count() or 1) if many and isinstance(learner.update, Batched) else 1
+    trials = sum(len(own["starts"]) for own in inputs)
+    batched = learner.update if isinstance(learner.update, Batched) else None
+    many = trials > _THREADED_TRIALS or learner.slow
+    threads = (workers or cpu_count() or 1) if many and batched else 1
     exact = GroupLikelihood(built, inputs, 1)(points[:1])
     if np.median(np.abs(exact - log_likelihoods[:1])) > 0.05:
         raise ApophanyError(f"The code of '{name}' has changed since this fit. Fit it again.")
-    short = np.mean([len(own["starts"]) for own in inputs]) <= getattr(
-        learner.update, "exact_up_to", 0
-    )
+    short = batched is not None and trials <= batched.exact_up_to * len(inputs)
     rng, slow = np.random.default_rng(seed), built.learning * (learner.slow and not short)
     grids = lattice.lattices(points[:, :slow], rng) if 0 < slow <= lattice.MOST_PARAMETERS else None
     with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:

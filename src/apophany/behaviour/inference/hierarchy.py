@@ -21,7 +21,7 @@ from apophany.behaviour.inference.stand_ins import StandIns, transport
 
 _FREEDOM = 8.0
 _ACCEPTANCE = 0.33
-_PASSES = 4
+_PASSES = 4  # of the population's terms, over one set of candidates
 
 
 class Hyperprior(NamedTuple):

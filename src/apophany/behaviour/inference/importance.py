@@ -24,7 +24,7 @@ _FREEDOM = 8.0
 _PART_SHARE = 0.15
 # Far from the posterior, a run must be reused more often before its worth shows.
 _SEARCHING = 2
-_THIN_PLACES = 3
+_THIN_PLACES = 3  # a target's local proposals in each round
 _MOST_RUNS, _MOST_ROUNDS = 300_000, 300
 
 
