@@ -158,8 +158,10 @@ class Model:
     def in_units(self, scores: np.ndarray) -> np.ndarray:
         """All parameters × runs, in the data's units."""
         # The models hold a rate that is fixed at 0 or 1 just inside its bounds.
-        exact = {p.name: np.full(scores.shape[1], p.median) for p in self.parameters}
-        values = exact | {p.name: p.at(row) for p, row in zip(self.free, scores, strict=True)}
+        fixed = {
+            p.name: np.full(scores.shape[1], p.median) for p in self.parameters if not p.spread
+        }
+        values = self.values(scores) | fixed
         found = [values[p.name] * self.task.width**p.units for p in self.parameters]
         return np.reshape(found, (len(found), scores.shape[1]))
 

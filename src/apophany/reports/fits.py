@@ -84,12 +84,12 @@ def write_comparison(comparison: Comparison, path: Path) -> None:
 
 def write_group(group: GroupFit, path: Path) -> None:
     first, *others = group.findings()
-    caption = "On the log or logit scale, with 90% intervals"
+    terms, caption = group.summary(), "On the log or logit scale, with 90% intervals"
     blocks: list[Block] = [Bullets(others)] * bool(others)
     blocks += [f"{group.headline()}. {_CAUTION}", *_notes(group.notes)]
     blocks += [Picture.of(figures.plot_effects(group))]
-    blocks += _explained(group.summary().drop(columns="meaning"), caption)
-    blocks += [Rows.of(group.summary()[["term", "meaning"]], "The same in words")]
+    blocks += _explained(terms.drop(columns="meaning"), caption)
+    blocks += [Rows.of(terms[["term", "meaning"]], "The same in words")]
     every = [
         Rows.of(own.drop(columns=["parameter", "link", "meaning"]), f"{name} ({link})", folded=True)
         for (name, link), own in group.table.groupby(["parameter", "link"], sort=False)

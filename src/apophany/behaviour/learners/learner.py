@@ -28,8 +28,8 @@ class Batched:
         names: The parameters, in the order in which a call on one block takes them.
         signals: The further signals that such a call returns.
         slow: Whether a run costs far more than scoring its responses, so that it is worth reusing.
-        exact_up_to: The longest sessions on which a population runs a slow update at every step.
-            On longer ones it interpolates between runs.
+        exact_up_to: The mean length of sessions up to which a population runs a slow update at
+            every step. Past that it interpolates between runs.
     """
 
     run: Callable[[Arrays, Arrays], Arrays]

@@ -20,7 +20,6 @@ from apophany.behaviour.responses.stopping import DECISION, DRAW
 from apophany.behaviour.sessions import Arrays, Rows, block_sums
 from apophany.behaviour.tasks import probability, scales, summaries
 from apophany.behaviour.tasks.recognition import wrong_task
-from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import bead_draws
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.errors import ApophanyError
@@ -55,7 +54,7 @@ _LEARNERS = (
     ),
 )
 _BASELINES = (
-    guessing("beads", draw_cost=0.0, inverse_temperature=0.0),
+    scales.guessing("beads", draw_cost=0.0, inverse_temperature=0.0),
     _learner(
         "baseline",
         Batched(delta.last_outcome),

@@ -19,7 +19,6 @@ from apophany.behaviour.responses.response import Response
 from apophany.behaviour.sessions import Arrays, Rows, Session, previous
 from apophany.behaviour.tasks import scales, summaries
 from apophany.behaviour.tasks.recognition import are_values, wrong_task
-from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import SCALE, moving_mean
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.behaviour.tasks.timing import contradicting
@@ -101,7 +100,7 @@ _LEARNERS = (
 LEARNERS = {learner.name: learner for learner in _LEARNERS}
 """The prediction task's own learners, by name."""
 _BASELINES = (
-    guessing("prediction", bias=0.0, sensitivity=0.0),
+    scales.guessing("prediction", bias=0.0, sensitivity=0.0),
     Learner(
         "baseline",
         Batched(delta.last_outcome),

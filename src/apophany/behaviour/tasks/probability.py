@@ -19,7 +19,6 @@ from apophany.behaviour.responses.response import Response
 from apophany.behaviour.sessions import Arrays, Rows, Session
 from apophany.behaviour.tasks import scales, summaries
 from apophany.behaviour.tasks.recognition import wrong_task
-from apophany.behaviour.tasks.scales import guessing
 from apophany.behaviour.tasks.schedules import changing_probability
 from apophany.behaviour.tasks.task import Checks, Column, Task
 from apophany.behaviour.tasks.timing import contradicting
@@ -71,7 +70,7 @@ _LEARNERS = (
     ),
 )
 _BASELINES = (
-    guessing("probability", gain=0.0, baseline=0.5),
+    scales.guessing("probability", gain=0.0, baseline=0.5),
     _learner(
         "baseline",
         Batched(delta.last_outcome),

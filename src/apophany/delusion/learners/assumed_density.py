@@ -141,14 +141,16 @@ def _observe(run: np.ndarray, causes: np.ndarray, sums: np.ndarray) -> None:
 
 
 @inlined
-def _expect(run: np.ndarray, sums: np.ndarray, r: int, outcome: float, feature: float) -> float:
+def _expect(
+    run: np.ndarray, sums: np.ndarray, r: int, forecasts: np.ndarray, outcome: float, feature: float
+) -> float:
     """Prepare one run's update, in which a trial with nothing seen changes nothing."""
     if not (outcome == outcome and feature == feature):
         run[OUTCOME, r], run[FEATURE, r], run[SLOT, r], run[LEAST, r] = 0.0, -1.0, -1.0, -1.0
         run[STAY, r], run[UNIT, r], run[NEW, r], run[OF_DORMANT, r] = 1.0, 0.0, 0.0, 0.0
         return 1.0
     own, past = sums[int(feature)], run[PAST, r]
-    evidence = max(_of(outcome, _forecast(run, own, r)), _TINY)
+    evidence = max(_of(outcome, forecasts[int(feature)]), _TINY)
     stay, unit = shares(run[CONCENTRATION, r], run[STICKINESS, r], past)
     run[OUTCOME, r], run[FEATURE, r], run[LEAST, r] = outcome, feature, np.inf
     run[SLOT, r] = past if past < MEMORY else run[NEXT_SLOT, r]
@@ -176,9 +178,10 @@ def _filter(
                 at = first + r
                 if starts[t, at] or t == 0:
                     run[PAST, r] = run[CHANCE_SCALE, r] = run[WEIGHT_SCALE, r] = 0.0
+                forecasts = out.prediction[t, :, at]
                 for feature in range(features):
-                    out.prediction[t, feature, at] = _forecast(run, sums[feature], r)
-                out.evidence[t, at] = _expect(run, sums, r, outcomes[t, at], seen[t, at])
+                    forecasts[feature] = _forecast(run, sums[feature], r)
+                out.evidence[t, at] = _expect(run, sums, r, forecasts, outcomes[t, at], seen[t, at])
                 out.p_new_cause[t, at] = run[NEW, r]
             _observe(run, causes, sums)
             for feature in range(features):
